@@ -15,11 +15,10 @@ from leakbench._gpu import gpu_name
 from leakbench._jobs import Options, job_for, limits_for, tracked_modules
 from leakbench._judge.stopping import USUAL_SECONDS, StoppingRule
 from leakbench._measure.job import Job, Limits
-from leakbench._measure.runs import GrowthRun, IsEnough, run_cost, run_growth
+from leakbench._measure.runs import GrowthRun, Schedule, run_cost, run_growth
 from leakbench._places import loop_option, place_in, with_cells
 from leakbench._result import Failure, Result, Setting
 from leakbench._selection import environment_for, unmet_need
-from leakbench._series import Series
 from leakbench._system.container import distribution, shared_memory_warning
 from leakbench._system.naming import system_name
 
@@ -68,7 +67,7 @@ def check_growth(
     variant: Variant,
     options: Options,
     environment: Environment,
-    rule: IsEnough,
+    rule: Schedule,
     progress: Progress,
 ) -> tuple[Job, GrowthRun, Result]:
     """The verdict alone, without peak, time or cause."""
@@ -97,17 +96,16 @@ def _blank(reproduction: Reproduction, variant: Variant) -> Result:
 
 
 def _find_growth(
-    reproduction: Reproduction, job: Job, limits: Limits, rule: IsEnough, progress: Progress
+    reproduction: Reproduction, job: Job, limits: Limits, rule: Schedule, progress: Progress
 ) -> tuple[Job, GrowthRun]:
     """Returns the job too: a script's likeliest loop may lie in a branch that is not taken."""
 
-    def is_enough(series: Series, seconds: float, stepping: float) -> bool:
-        progress.show(f"looking for growth: step {series.last_step:,}, {seconds:.0f} s")
-        return rule(series, seconds, stepping)
+    def tell(steps: int, seconds: float) -> None:
+        progress.show(f"looking for growth: step {steps:,}, {seconds:.0f} s")
 
     while True:
         progress.show("setting up")
-        growth = run_growth(job, limits, is_enough)
+        growth = run_growth(job, limits, rule, tell)
         loop = growth.loop
         if loop and loop.line is None:
             lines = ", ".join(loop_option(reproduction, line) for line in loop.all_lines)

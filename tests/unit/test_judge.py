@@ -140,4 +140,4 @@ def test_an_unread_signal_is_absent_and_not_zero():
     ],
 )
 def test_when_a_run_stops(budget, curve, steps, seconds, stops):
-    assert StoppingRule(budget)(series_of(steps, heap=curve), seconds, seconds) is stops
+    assert StoppingRule(budget).is_enough(series_of(steps, heap=curve), seconds, seconds) is stops

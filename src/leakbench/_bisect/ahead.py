@@ -19,10 +19,11 @@ class Ahead:
     def __init__(self) -> None:
         self._builds: dict[Plan, tuple[contextlib.ExitStack, Contained]] = {}
 
-    def install(self, plans: Collection[Plan], keep: Collection[Plan] = ()) -> None:
-        """Start on these, and give up the others but those to keep."""
-        for plan in self._builds.keys() - {*plans, *keep}:
+    def keep_only(self, plans: Collection[Plan]) -> None:
+        for plan in self._builds.keys() - plans:
             self._builds.pop(plan)[0].close()
+
+    def install(self, plans: Collection[Plan]) -> None:
         for plan in plans:
             if plan not in self._builds and not is_built(plan):
                 stack = contextlib.ExitStack()
@@ -35,7 +36,7 @@ class Ahead:
                     pickle.dump(plan, process.stdin)
 
     def close(self) -> None:
-        self.install(())
+        self.keep_only(())
 
     @contextlib.contextmanager
     def paused(self) -> Iterator[None]:

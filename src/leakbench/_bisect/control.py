@@ -10,12 +10,13 @@ from leakbench._bisect.trial import Trial
 def transplants(bench: Bench, package: str, before: Trial, after: Trial) -> dict[Trial, Trial]:
     """For each side, the other's release among its own Python and dependencies.
 
-    Empty where those are the same. The later side's come first: they more often serve both.
+    Empty where those are the same. The unaffected release comes first, since it is judged sooner.
     """
     runs = {trial: bench.gauge.runs(trial)[0] for trial in (before, after)}
     versions = {trial: versions_of(run) for trial, run in runs.items()}
     if not differences(versions[before], versions[after], but=package):
         return {}
+    affected, unaffected = (before, after) if bench.gauge.side(before) else (after, before)
     return {
         host: Trial(
             f"{guest.label}, with the rest as for {host.label}",
@@ -24,7 +25,7 @@ def transplants(bench: Bench, package: str, before: Trial, after: Trial) -> dict
             as_pins({name: version for name, version in versions[host].items() if name != package}),
             later_day(*runs.values()),
         )
-        for host, guest in ((after, before), (before, after))
+        for host, guest in ((affected, unaffected), (unaffected, affected))
     }
 
 

@@ -7,10 +7,11 @@ from pathlib import Path
 
 from leakbench._bisect.ahead import Ahead
 from leakbench._bisect.journal import Journal
-from leakbench._bisect.trial import Growth, Length, Measurement, Metric, Trial
+from leakbench._bisect.trial import Growth, Measurement, Metric, Trial
 from leakbench._catalogue.reproduction import Reproduction, Variant
 from leakbench._check import Progress, check_growth
 from leakbench._conclusion import told_of
+from leakbench._environments.bytecode import Bytecode
 from leakbench._environments.cache import is_built, provide
 from leakbench._environments.dating import dated
 from leakbench._environments.environment import Environment
@@ -18,9 +19,9 @@ from leakbench._environments.plan import Plan
 from leakbench._errors import InstallError, NetworkError
 from leakbench._jobs import Options, job_for, limits_for
 from leakbench._judge.findings import examine
-from leakbench._judge.stopping import USUAL_SECONDS, StoppingRule
+from leakbench._judge.stopping import USUAL_SECONDS, Length, StoppingRule
 from leakbench._judge.trend import Shape, Trend
-from leakbench._measure.runs import IsEnough, run_cost
+from leakbench._measure.runs import run_cost
 from leakbench._publishing import without_local_paths
 from leakbench._selection import plan_for
 
@@ -37,7 +38,8 @@ class Lab:
     ) -> None:
         self._reproduction, self._variant, self._options = reproduction, variant, options
         self._metric, self._journal, self._progress = metric, journal, progress
-        self._ahead = Ahead()
+        self._ahead, self._bytecode = Ahead(), Bytecode()
+        self._coming: list[Plan] = []
         self._warm: set[Path | None] = set()
         self.activity = ""  # what the measurements are for, in words
 
@@ -45,8 +47,10 @@ class Lab:
         self._ahead.close()
 
     def install_ahead(self, trials: Sequence[Trial], now: Sequence[Trial] = ()) -> None:
-        """Those needed `now` are left to finish, if they were started ahead."""
-        self._ahead.install(list(map(self._plan, trials)), list(map(self._plan, now)))
+        """All but the first wait for the next run, so as not to delay those needed `now`."""
+        self._coming = list(map(self._plan, trials))
+        self._ahead.keep_only([*self._coming, *map(self._plan, now)])
+        self._ahead.install(self._coming[:1])
 
     def growth(self, trial: Trial, length: Length | None) -> Measurement:
         return self._measure(trial, length, lambda env: self._growth(trial, length, env))
@@ -65,7 +69,8 @@ class Lab:
             plan = self._plan(trial)
             try:
                 self._show(trial, "measuring" if is_built(plan) else "installing")
-                with provide(plan, lambda _: None) as env:
+                with provide(plan, lambda _: None) as env, self._bytecode.shared_with(env):
+                    self._ahead.install(self._coming)
                     self._show(trial, "measuring")
                     found = replace(run(env), pins=env.pins, cutoff=env.cutoff, notes=env.notes)
             except NetworkError:
@@ -81,11 +86,14 @@ class Lab:
 
     def _growth(self, trial: Trial, length: Length | None, environment: Environment) -> Measurement:
         usual = self._reproduction.seconds or USUAL_SECONDS
-        rule = _until(length) if length else StoppingRule(self._options.budget, usual)
+        rule = length or StoppingRule(self._options.budget, usual)
         progress = Progress(show=lambda state: self._show(trial, state))
         _, run, result = check_growth(
             self._reproduction, self._variant, self._options, environment, rule, progress
         )
+        if length and length.may_hurry and run.ending and run.ending.exhausted:
+            # The steps that it hurried past were all that it had.
+            return self._growth(trial, replace(length, may_hurry=False), environment)
         growth = {name: _growth(trend) for name, trend in examine(run.series).deciding.items()}
         if result.signal and result.signal not in growth:  # it ran away, or cannot decide a leak
             assert result.per_step is not None and result.detection_limit is not None
@@ -123,10 +131,6 @@ class Lab:
             seconds_per_step=statistics.median(run.timings),
             is_cut_short=bool(ending) or is_late,
         )
-
-
-def _until(length: Length) -> IsEnough:
-    return lambda series, seconds, _: series.last_step >= length.steps or seconds >= length.seconds
 
 
 def _growth(trend: Trend) -> Growth:

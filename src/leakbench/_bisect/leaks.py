@@ -3,7 +3,8 @@
 from collections import defaultdict
 from dataclasses import dataclass
 
-from leakbench._bisect.trial import Length, MeasureGrowth, Measurement, Metric, Trial
+from leakbench._bisect.trial import MeasureGrowth, Measurement, Metric, Trial
+from leakbench._judge.stopping import Length
 from leakbench._series import SIGNALS
 from leakbench._units import KIB, MIB, format_amount
 

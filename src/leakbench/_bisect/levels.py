@@ -5,7 +5,8 @@ import statistics
 from collections import defaultdict
 from collections.abc import Sequence
 
-from leakbench._bisect.trial import Length, MeasureCost, MeasureGrowth, Measurement, Metric, Trial
+from leakbench._bisect.trial import MeasureCost, MeasureGrowth, Measurement, Metric, Trial
+from leakbench._judge.stopping import Length
 from leakbench._units import MIB, format_bytes, format_seconds
 
 # Levels are logarithms, so a step is a ratio. Small peaks jump by whole arenas, hence the base.

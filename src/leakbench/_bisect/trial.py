@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from typing import Literal, Protocol
 
+from leakbench._judge.stopping import Length
 from leakbench._judge.verdict import Verdict
 
 Metric = Literal["leak", "peak", "time"]
@@ -17,14 +18,6 @@ class Trial:
     python: str | None = None
     held: tuple[str, ...] = ()  # pins for whatever else gets installed
     day: date | None = None
-
-
-@dataclass(frozen=True)
-class Length:
-    """A run ends at the first of these."""
-
-    steps: int
-    seconds: float
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,6 @@ from dataclasses import replace
 from datetime import date
 
 from leakbench._environments import pythons
-from leakbench._environments.index import fetch_releases
 from leakbench._environments.plan import Plan, make_plan, parse_requirement
 from leakbench._environments.recipes import Release
 from leakbench._errors import UsageError
@@ -22,6 +21,8 @@ def dated(plan: Plan) -> Plan:
 
 
 def _release(text: str) -> Release:
+    from leakbench._environments.index import fetch_releases  # its imports take half a second
+
     pin = parse_requirement(text)
     releases = fetch_releases(pin.name)
     for release in releases:

@@ -7,7 +7,7 @@ from datetime import date
 
 import requests
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
-from packaging.tags import platform_tags
+from packaging.tags import Tag, platform_tags
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from packaging.version import InvalidVersion, Version
 from pypi_simple import PYPI_SIMPLE_ENDPOINT, DistributionPackage, NoSuchProjectError, PyPISimple
@@ -36,34 +36,33 @@ def fetch_releases(library: str) -> list[Release]:
             files[Version(file.version or "")].append(file)
         except InvalidVersion:
             continue
-    platforms = {"any", *platform_tags()}
-    return [
-        Release(
-            library,
-            str(version),
-            min((f.upload_time.date() for f in group if f.upload_time), default=date.today()),
-            tuple(p for p in pythons.supported() if any(_fits(f, p, platforms) for f in group)),
-            yanked=all(file.is_yanked for file in group),
-        )
-        for version, group in sorted(files.items())
-    ]
+    platforms, supported = {"any", *platform_tags()}, pythons.supported()
+    releases = []
+    for version, group in sorted(files.items()):
+        served = {python for file in group for python in _served(file, supported, platforms)}
+        day = min((f.upload_time.date() for f in group if f.upload_time), default=date.today())
+        with_wheel = tuple(python for python in supported if python in served)
+        is_yanked = all(file.is_yanked for file in group)
+        releases.append(Release(library, str(version), day, with_wheel, yanked=is_yanked))
+    return releases
 
 
-def _fits(file: DistributionPackage, python: str, platforms: set[str]) -> bool:
+def _served(file: DistributionPackage, supported: list[str], platforms: set[str]) -> list[str]:
+    """The Pythons that can install this file as a wheel."""
     if file.package_type != "wheel":
-        return False
+        return []
     try:
-        tags = parse_wheel_filename(file.filename)[3]
-        if f"{python}.99" not in SpecifierSet(file.requires_python or ""):
-            return False
+        tags = [tag for tag in parse_wheel_filename(file.filename)[3] if tag.platform in platforms]
+        fitting = [python for python in supported if any(_fits(tag, python) for tag in tags)]
+        return [p for p in fitting if f"{p}.99" in SpecifierSet(file.requires_python or "")]
     except (InvalidWheelFilename, InvalidSpecifier):
-        return False
+        return []
+
+
+def _fits(tag: Tag, python: str) -> bool:
     major, minor = python.split(".")
-    for tag in tags:
-        if tag.platform not in platforms or tag.abi.endswith("t"):
-            continue
-        if tag.interpreter in (f"py{major}", f"py{major}{minor}", f"cp{major}{minor}"):
-            return True
-        if tag.abi == "abi3" and major == "3" and int(tag.interpreter[3:]) <= int(minor):
-            return True
-    return False
+    if tag.abi.endswith("t"):
+        return False
+    if tag.interpreter in (f"py{major}", f"py{major}{minor}", f"cp{major}{minor}"):
+        return True
+    return tag.abi == "abi3" and major == "3" and int(tag.interpreter[3:]) <= int(minor)

@@ -1,4 +1,6 @@
-"""When a run has seen enough."""
+"""When a run has seen enough, and which steps it need not read."""
+
+from dataclasses import dataclass, field
 
 from leakbench._judge.findings import DECIDING, Findings, examine
 from leakbench._judge.trend import FEWEST_STEPS, Shape
@@ -11,10 +13,29 @@ _STEPS_WORTH_OVERTIME = 30_000
 # A flat run goes this far, so that a leak once in several hundred steps shows.
 _STEPS_FOR_CLEAN = 4000
 _STEPS_FOR_RARE_LEAK = 1000
+# Growth this many times the detection limit is followed only to see whether it ends. A reading
+# every 64th of the steps so far leaves the judge's last window five or more.
+_PLAIN, _READINGS_WHEN_PLAIN = 32, 64
+
+
+@dataclass(frozen=True)
+class Length:
+    """A run that ends at the first of these."""
+
+    steps: int
+    seconds: float
+    may_hurry: bool = field(default=True, repr=False)
+
+    def is_enough(self, series: Series, seconds: float, stepping: float) -> bool:
+        return series.last_step >= self.steps or seconds >= self.seconds
+
+    def spare_steps(self, step: int) -> float:
+        """The judge leaves the first quarter out, if the run gets to its end."""
+        return min(step, self.steps / 4 - step) if self.may_hurry else 0
 
 
 class StoppingRule:
-    """Called after each reading with the seconds spent so far, in all and in steps alone.
+    """A run that is as long as its verdict takes.
 
     With a `budget`, growth is followed until it is spent, and only a long flat run ends sooner.
     Without, the run aims at `usual` seconds: it ends sooner once more steps would add little, and
@@ -24,8 +45,12 @@ class StoppingRule:
     def __init__(self, budget: float | None, usual: float = USUAL_SECONDS) -> None:
         self._budget, self._usual = budget, usual
         self._looked_at_step = 0
+        self._is_plain = False
 
-    def __call__(self, series: Series, seconds: float, stepping: float) -> bool:
+    def spare_steps(self, step: int) -> float:
+        return step / _READINGS_WHEN_PLAIN if self._is_plain else 0
+
+    def is_enough(self, series: Series, seconds: float, stepping: float) -> bool:
         steps = series.last_step
         if self._budget is not None:
             if seconds >= self._budget:
@@ -39,6 +64,7 @@ class StoppingRule:
             return False
         self._looked_at_step = steps
         findings = examine(series)
+        self._is_plain = _is_plain(findings)
         shape = max((trend.shape for trend in findings.deciding.values()), default=Shape.RISING)
         if self._budget is not None:
             return shape is Shape.LEVEL and steps >= _STEPS_FOR_LEAK and _is_sharp(findings)
@@ -63,6 +89,12 @@ def _is_sharp(findings: Findings) -> bool:
     """Whether a small leak would have shown through the noise."""
     goals = {name: DECIDING[name].goal for name in findings.deciding}
     return all(findings.deciding[n].detection_limit <= goal for n, goal in goals.items() if goal)
+
+
+def _is_plain(findings: Findings) -> bool:
+    """Whether the signal that calls a leak stands so far above its noise that few readings do."""
+    trend = next((t for t in findings.deciding.values() if t.shape is Shape.STEADY), None)
+    return trend is not None and trend.per_step >= _PLAIN * trend.detection_limit
 
 
 def _is_precise(findings: Findings) -> bool:

@@ -11,6 +11,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Protocol
 
 from leakbench._measure.job import Ended, Ending, Job, Limits, Loop, Reading
 from leakbench._measure.session import memory_ending, open_session
@@ -21,7 +22,13 @@ from leakbench._series import SIGNALS, Series
 _MOST_GAINED = {"descriptors": 4000, "handles": 20_000, "threads": 1000, "children": 128}
 _LONGEST_STRIDE_SECONDS = 0.25
 
-IsEnough = Callable[[Series, float, float], bool]
+
+class Schedule(Protocol):
+    def is_enough(self, series: Series, seconds: float, stepping: float) -> bool:
+        """Asked after each reading, with the seconds since step 1 and those in steps alone."""
+
+    def spare_steps(self, step: int) -> float:
+        """How many steps from this one the verdict needs no reading of."""
 
 
 @dataclass(frozen=True)
@@ -46,8 +53,10 @@ class CostRun:
     ending: Ending | None = None
 
 
-def run_growth(job: Job, limits: Limits, is_enough: IsEnough) -> GrowthRun:
-    """Take readings until `is_enough(series, seconds since step 1, seconds in steps alone)`."""
+def run_growth(
+    job: Job, limits: Limits, schedule: Schedule, tell: Callable[[int, float], None]
+) -> GrowthRun:
+    """Take readings until there are enough, and `tell` the steps and seconds so far."""
     series, ending, seconds, stepping = Series(), None, 0.0, 0.0
     jitter = random.Random(0)
     with open_session(job, limits, quiet=True) as session:
@@ -55,7 +64,8 @@ def run_growth(job: Job, limits: Limits, is_enough: IsEnough) -> GrowthRun:
             first = session.set_up()
             series.append(0, first.values)
             started, stride = time.monotonic(), 1
-            while not is_enough(series, seconds, stepping):
+            while not schedule.is_enough(series, seconds, stepping):
+                tell(series.last_step, seconds)
                 before = time.monotonic()
                 reading = session.advance(stride)
                 series.append(reading.step, reading.values)
@@ -66,7 +76,8 @@ def run_growth(job: Job, limits: Limits, is_enough: IsEnough) -> GrowthRun:
                 seconds = time.monotonic() - started
                 _enforce_totals(first, reading, session.shared_memory, limits)
                 overhead = time.monotonic() - before - reading.seconds
-                stride = _stride(reading.step, reading.seconds / stride, overhead)
+                spare = schedule.spare_steps(reading.step)
+                stride = _stride(reading.step, reading.seconds / stride, overhead, spare)
                 # A fixed stride could keep landing on one phase of a buffer that fills and empties.
                 stride = jitter.randint((stride + 1) // 2, stride)
         except Ended as ended:
@@ -82,15 +93,20 @@ def run_growth(job: Job, limits: Limits, is_enough: IsEnough) -> GrowthRun:
         )
 
 
-def _stride(step: int, step_seconds: float, reading_seconds: float) -> int:
+def _stride(step: int, step_seconds: float, reading_seconds: float, spare: float) -> int:
     """Steps until the next reading.
 
     Noise is beaten by many readings, so they may take a fifth of the time. The stride stays
     within fixed shares of the steps so far: the judge gets readings in every window, and their
-    number grows only with the logarithm of the run.
+    number grows only with the logarithm of the run. Where steps are `spare`, readings take a
+    quarter of that time, which still keeps watch on the limits.
     """
-    affordable = min(4 * reading_seconds, _LONGEST_STRIDE_SECONDS) / max(step_seconds, 1e-9)
-    return max(1, int(min(step / 16, max(step / 400, affordable))))
+
+    def affordable(times: int) -> float:
+        return min(times * reading_seconds, _LONGEST_STRIDE_SECONDS) / max(step_seconds, 1e-9)
+
+    usual = min(step / 16, max(step / 400, affordable(4)))
+    return int(max(1, usual, min(spare, affordable(20))))
 
 
 def _enforce_totals(first: Reading, reading: Reading, shared: SharedMemory, limits: Limits) -> None:
