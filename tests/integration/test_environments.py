@@ -1,9 +1,14 @@
 """Real environments from the real indexes."""
 
 import json
+import shutil
 import signal
+import sys
 
 import pytest
+
+from leakbench._cli.app import dispatch
+from leakbench._environments.leases import MARKER
 
 pytestmark = pytest.mark.network
 VERSIONS = """
@@ -36,7 +41,7 @@ def test_an_interrupted_build_and_then_two_at_once(shell):
     shell.wait_for(lambda: any(cache.glob("environments/*/lib")))
     first.send_signal(signal.SIGINT)
     first.communicate(timeout=60)
-    assert not any(cache.glob("environments/[0-9a-f]*"))
+    assert all((prefix / MARKER).exists() for prefix in cache.glob("environments/[0-9a-f]*"))
 
     both = [shell.start(*command, LEAKBENCH_CACHE=str(cache)) for _ in range(2)]
     outputs = [process.communicate(timeout=300) for process in both]
@@ -46,6 +51,43 @@ def test_an_interrupted_build_and_then_two_at_once(shell):
     done = shell.run(*command, LEAKBENCH_CACHE=str(cache), LEAKBENCH_CACHE_LIMIT="1MB")
     assert done.returncode == 0
     assert sum(path.lstat().st_size for path in cache.rglob("*")) < 10**6
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="each has its own Python there")
+def test_environments_share_a_python_and_outlive_it(shell, no_network):
+    cache = shell.folder / "cache"
+    shell.env["LEAKBENCH_CACHE"] = str(cache)
+    shell.write("target.py", "import six, ssl\ndef step(): pass\n")
+
+    def check(version, **variables):
+        return shell.check(None, "--with", f"six=={version}", "--python", "3.11", **variables)
+
+    first, second = check("1.16.0"), check("1.17.0")
+    assert [each["environment"]["pins"] for each in (first, second)] == [
+        {"six": "1.16.0"},
+        {"six": "1.17.0"},
+    ]
+    assert first["environment"]["conda_pins"]["python"].startswith("3.11.")
+    (python,) = cache.glob("environments/*/conda-meta")
+    assert shell.run("cache").stdout.splitlines()[0] == f"{python.parent.name}  Python 3.11"
+    assert check("1.16.0", **no_network)["verdict"] == "clean"
+
+    shutil.rmtree(python.parent)
+    again = check("1.16.0")
+    assert (again["verdict"], again["environment"]) == ("clean", first["environment"])
+
+
+def test_an_environment_with_a_python_of_its_own_is_reused(shell, monkeypatch, no_network):
+    """As every environment was built before they shared one."""
+    cache = str(shell.folder / "cache")
+    monkeypatch.setenv("LEAKBENCH_CACHE", cache)
+    monkeypatch.setattr("leakbench._environments.build._can_share_python", lambda _: False)
+    shell.write("target.py", "import six\ndef step(): pass\n")
+    options = ("--with", "six==1.16.0")
+    assert dispatch(["check", str(shell.folder / "target.py"), *options]) == 0
+    result = shell.check(None, *options, LEAKBENCH_CACHE=cache, **no_network)
+    assert result["verdict"] == "clean" and "python" in result["environment"]["conda_pins"]
+    assert len(list(shell.folder.glob("cache/environments/[0-9a-f]*"))) == 1
 
 
 def test_an_unknown_version(shell):

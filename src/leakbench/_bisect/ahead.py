@@ -19,11 +19,10 @@ class Ahead:
     def __init__(self) -> None:
         self._builds: dict[Plan, tuple[contextlib.ExitStack, Contained]] = {}
 
-    def keep_only(self, plans: Collection[Plan]) -> None:
-        for plan in self._builds.keys() - plans:
+    def install(self, plans: Collection[Plan], keep: Collection[Plan] = ()) -> None:
+        """Start on these, and give up the others but those to keep."""
+        for plan in self._builds.keys() - {*plans, *keep}:
             self._builds.pop(plan)[0].close()
-
-    def install(self, plans: Collection[Plan]) -> None:
         for plan in plans:
             if plan not in self._builds and not is_built(plan):
                 stack = contextlib.ExitStack()
@@ -36,7 +35,7 @@ class Ahead:
                     pickle.dump(plan, process.stdin)
 
     def close(self) -> None:
-        self.keep_only(())
+        self.install(())
 
     @contextlib.contextmanager
     def paused(self) -> Iterator[None]:

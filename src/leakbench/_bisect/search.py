@@ -12,7 +12,6 @@ Sides = Mapping[int, bool | None]
 # only the block's edges are looked for, and after this many with no success the script is at fault.
 _MOST_SKIPPED_IN_A_GAP = 10
 _MOST_SKIPPED_AT_FIRST = 6
-_MOST_AHEAD = 4  # the other end, the middle and the quarters
 
 
 @dataclass(frozen=True)
@@ -48,24 +47,6 @@ def next_place(terrain: Terrain, sides: Sides, *, keep_looking: bool = False) ->
     if (place := _extend(terrain, sides)) is not None:
         return place
     return None if found else _look(terrain, sides)
-
-
-def places_after(terrain: Terrain, sides: Sides, place: int) -> list[int]:
-    """Those that may be tried after this one, the nearest first.
-
-    The starts get long runs, which leaves time to look further, on the guess that they differ.
-    """
-    places = []
-    futures = [(sides, place)]
-    for _ in range(1 + len(set(terrain.starts) - sides.keys())):
-        outcomes = [{**seen, last: side} for seen, last in futures for side in (True, False)]
-        if futures[0][1] in terrain.starts:
-            outcomes = [each for each in outcomes if boundaries(each)] or outcomes
-        futures = [(o, then) for o in outcomes if (then := next_place(terrain, o)) is not None]
-        if not futures:
-            break
-        places += [then for _, then in futures]
-    return list(dict.fromkeys(places))[:_MOST_AHEAD]
 
 
 def places_left(terrain: Terrain, sides: Sides) -> int:

@@ -3,14 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from leakbench._bisect.search import (
-    Sides,
-    Terrain,
-    boundaries,
-    next_place,
-    places_after,
-    places_left,
-)
+from leakbench._bisect.search import Sides, Terrain, boundaries, next_place, places_left
 from leakbench._bisect.trial import Gauge, Trial
 
 
@@ -46,7 +39,8 @@ def walk(
             return Walk(sides, [], "the same environments leak in some runs and not in others")
         place = next_place(terrain, sides, keep_looking=gauge.is_faint)
         if place is not None:
-            ahead = [line[guess] for guess in places_after(terrain, sides, place)]
+            guesses = (next_place(terrain, sides | {place: side}) for side in (True, False))
+            ahead = [line[guess] for guess in dict.fromkeys(guesses) if guess is not None]
             watcher.expect(line[place], ahead, places_left(terrain, sides))
             gauge.look(line[place])
             if is_anchored and not tried:

@@ -29,7 +29,14 @@ _COMPILER_VARIABLES = {
 }
 
 
-def build(plan: Plan, prefix: Path, downloads: Path, say: Callable[[str], None]) -> Environment:
+def build(
+    plan: Plan,
+    prefix: Path,
+    downloads: Path,
+    say: Callable[[str], None],
+    bare_python: Callable[[str], Environment],
+) -> Environment:
+    """`bare_python` gives a Python with nothing installed, which environments can share."""
     plan = dated(plan)
     (python,), cutoff = plan.pythons, plan.cutoff
     notes = [
@@ -38,9 +45,12 @@ def build(plan: Plan, prefix: Path, downloads: Path, say: Callable[[str], None])
     ]
     say("; ".join([f"installing {plan.label} on Python {python}", *notes]))
     try:
-        # A bare interpreter takes no date: its newest patch release has the working TLS.
-        day = cutoff if plan.conda else None
-        installers.conda_install(prefix, [*_interpreter(python), *plan.conda], day, downloads)
+        if _can_share_python(plan):
+            installers.venv(prefix, bare_python(python))
+        else:
+            # A bare interpreter takes no date: its newest patch release has the working TLS.
+            day = cutoff if plan.conda else None
+            installers.conda_install(prefix, [*_interpreter(python), *plan.conda], day, downloads)
         if plan.conda:
             _prefer_own_cxx_library(prefix)
         wheels = [_built_wheel(recipe, python, downloads, say) for recipe in plan.from_source]
@@ -57,7 +67,8 @@ def build(plan: Plan, prefix: Path, downloads: Path, say: Callable[[str], None])
     except NetworkError:
         raise
     except InstallError as error:
-        raise InstallError(f"cannot install {plan.label} on Python {python}: {error}") from None
+        why = error.__cause__ or error  # the bare Python's failure has this preface too
+        raise InstallError(f"cannot install {plan.label} on Python {python}: {why}") from error
     return Environment(
         interpreter_in(prefix),
         prefix,
@@ -66,6 +77,12 @@ def build(plan: Plan, prefix: Path, downloads: Path, say: Callable[[str], None])
         cutoff.isoformat() if cutoff else None,
         tuple(notes),
     )
+
+
+def _can_share_python(plan: Plan) -> bool:
+    """Python 2.7 has no venv, and one on Windows would not find the DLLs of conda's prefix."""
+    is_bare = not (plan.requirements or plan.no_deps or plan.from_source)
+    return not (is_bare or plan.conda or plan.pythons == ("2.7",) or sys.platform == "win32")
 
 
 def _interpreter(python: str) -> list[str]:

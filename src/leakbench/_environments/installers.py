@@ -1,4 +1,4 @@
-"""Runs rattler, uv and pip, and turns their failures into short messages."""
+"""Runs rattler, venv, uv and pip, and turns their failures into short messages."""
 
 import os
 import re
@@ -10,7 +10,7 @@ from pathlib import Path
 
 import uv
 
-from leakbench._environments.environment import interpreter_in, isolated_variables
+from leakbench._environments.environment import Environment, interpreter_in, isolated_variables
 from leakbench._errors import InstallError, NetworkError
 from leakbench._gpu import gpu_name
 from leakbench._process import contained
@@ -41,6 +41,11 @@ def conda_install(prefix: Path, specs: Sequence[str], cutoff: date | None, downl
     argv = [sys.executable, "-P", "-m", "leakbench._environments.conda", str(prefix)]
     argv += [str(downloads / "conda"), cutoff.isoformat() if cutoff else "", *specs]
     _run(argv, os.environ, "conda-forge")
+
+
+def venv(prefix: Path, base: Environment) -> None:
+    argv = [str(base.interpreter), "-I", "-m", "venv", "--without-pip", str(prefix)]
+    _run(argv, base.variables(), "conda-forge")
 
 
 def uv_install(
