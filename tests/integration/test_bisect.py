@@ -114,6 +114,22 @@ def test_a_dependency_of_the_same_day_is_not_taken_for_the_package(shell, index)
     assert found["summary"] == "the leak comes with gear, not with widget"
 
 
+def test_the_rest_is_held_equal_around_the_release_that_does_not_leak(shell, index):
+    index.publish("widget", history(LEAKS, CLEAN), requires=["gear"])
+    index.publish("gear", history("", ""))
+    found = bisect(shell, "widget", "--from", "1.0")
+    held = found["changes"][0]["held_equal"]
+    assert held["status"] == "holds"
+    assert held["reason"].startswith("widget 1.1, with the rest as for widget 1.0: clean")
+
+
+def test_a_release_that_runs_out_of_memory_early_in_a_short_run_is_still_placed(shell, index):
+    gushes = "kept = []\ndef work(): kept.append(b'x' * 10**7)"
+    index.publish("widget", history(CLEAN, gushes, gushes, LEAKS, LEAKS))
+    found = bisect(shell, "widget", "--from", "1.0", "--memory-limit", "300MB")
+    assert found["skipped"] == [] and changes(found)[0] == ("introduced", "1.0", "1.1")
+
+
 def test_it_says_so_when_the_rest_cannot_be_held_equal(shell, index):
     needs = {"1.0": ["gear==1.0"], "1.1": ["gear==1.1"]}
     index.publish("widget", history(LEAKS, CLEAN), requires=needs)

@@ -174,6 +174,11 @@ def test_a_small_step_between_the_ends_does_not_hide_a_large_one_inside():
     assert found.confirmed == [(5, 6), (6, 7)]
 
 
+def test_a_peak_that_falls_to_nothing_is_bisected_without_looking_further():
+    found = levels("peak", lambda p: 10 * MIB if p < 9 else MIB / 8, size=16)
+    assert found.confirmed == [(8, 9)] and len(found.sides) <= 8
+
+
 def test_a_gradual_slowdown_names_no_release():
     found = levels("time", lambda place: 1.05**place)
     assert found.confirmed == [] and "by degrees" in found.doubt

@@ -94,6 +94,13 @@ def test_an_end_that_fails_gives_way_to_the_nearest_that_runs():
     assert boundaries(search(history[::-1])) == [(29, 30)]
 
 
+@pytest.mark.parametrize("failing", [1, 2, 3, 6])
+def test_an_end_that_fails_does_not_hide_the_change_beside_it(failing):
+    history = [None] * failing + [True] * 5 + [False] * 20 + [True] * 9
+    for each in (history, history[::-1]):
+        assert boundaries(search(each)) == true_boundaries(each)
+
+
 def test_a_long_block_of_failures_is_not_tried_one_by_one():
     sides = search([False] * 5 + [None] * 100 + [True] * 5)
     assert boundaries(sides) == [(4, 105)] and len(sides) < 20

@@ -39,7 +39,6 @@ class Lab:
         self._reproduction, self._variant, self._options = reproduction, variant, options
         self._metric, self._journal, self._progress = metric, journal, progress
         self._ahead, self._bytecode = Ahead(), Bytecode()
-        self._coming: list[Plan] = []
         self._warm: set[Path | None] = set()
         self.activity = ""  # what the measurements are for, in words
 
@@ -47,10 +46,8 @@ class Lab:
         self._ahead.close()
 
     def install_ahead(self, trials: Sequence[Trial], now: Sequence[Trial] = ()) -> None:
-        """All but the first wait for the next run, so as not to delay those needed `now`."""
-        self._coming = list(map(self._plan, trials))
-        self._ahead.keep_only([*self._coming, *map(self._plan, now)])
-        self._ahead.install(self._coming[:1])
+        """Those needed `now` are left to finish, if they were started ahead."""
+        self._ahead.install(list(map(self._plan, trials)), list(map(self._plan, now)))
 
     def growth(self, trial: Trial, length: Length | None) -> Measurement:
         return self._measure(trial, length, lambda env: self._growth(trial, length, env))
@@ -70,7 +67,6 @@ class Lab:
             try:
                 self._show(trial, "measuring" if is_built(plan) else "installing")
                 with provide(plan, lambda _: None) as env, self._bytecode.shared_with(env):
-                    self._ahead.install(self._coming)
                     self._show(trial, "measuring")
                     found = replace(run(env), pins=env.pins, cutoff=env.cutoff, notes=env.notes)
             except NetworkError:

@@ -12,6 +12,8 @@ from leakbench._units import MIB, format_bytes, format_seconds
 # Levels are logarithms, so a step is a ratio. Small peaks jump by whole arenas, hence the base.
 _PEAK_BASE = 32 * MIB
 _LEAST_STEP, _FAINT_STEP = math.log(1.1), math.log(1.5)
+# A peak that goes from next to nothing to several megabytes is small, yet hardly a side effect.
+_MANIFOLD, _FAINT_BASE = 4, 2 * MIB
 _FEWEST_REPEATS, _MOST_REPEATS = 3, 12
 _FEWEST_TO_CONFIRM = {"peak": 4, "time": 5}
 _MOST_STEPS = 100_000
@@ -41,7 +43,11 @@ class LevelGauge:
 
     @property
     def is_faint(self) -> bool:
-        return bool(self._step and not self._is_frozen and self._height() < _FAINT_STEP)
+        if self._step is None or self._is_frozen:
+            return False
+        low, high = (math.exp(level) - _PEAK_BASE + _FAINT_BASE for level in self._step)
+        is_manifold = self.metric == "peak" and high >= _MANIFOLD * low
+        return self._height() < _FAINT_STEP and not is_manifold
 
     def freeze(self) -> None:
         self._is_frozen = self._step is not None

@@ -38,6 +38,8 @@ def next_place(terrain: Terrain, sides: Sides, *, keep_looking: bool = False) ->
             return start
     if terrain.every:
         return next((place for place in range(terrain.size) if place not in sides), None)
+    if (place := _stand_in(terrain, sides)) is not None:
+        return place
     found = boundaries(sides)
     if keep_looking and (place := _look(terrain, sides)) is not None:
         return place
@@ -80,6 +82,22 @@ def _runs(places: range, sides: Sides, left_out: Collection[int]) -> list[list[i
         elif place not in left_out:
             runs[-1].append(place)
     return runs
+
+
+def _stand_in(terrain: Terrain, sides: Sides) -> int | None:
+    """For an end that failed, the places 1, 2, 4 and so on from it, until one can be measured.
+
+    Else a change near that end would go unseen whenever there is another further in.
+    """
+    if not (places := known(sides)):
+        return None
+    oldest, newest = min(terrain.starts), max(terrain.starts)
+    for inwards in (range(oldest + 1, places[0]), range(newest - 1, places[-1], -1)):
+        usable = [place for place in inwards if place not in terrain.last_resort]
+        for power in range(len(usable).bit_length()):
+            if (place := usable[(1 << power) - 1]) not in sides:
+                return place
+    return None
 
 
 def _narrow(terrain: Terrain, sides: Sides, low: int, high: int) -> int | None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from leakbench._bisect.search import Sides, Terrain, boundaries, next_place, places_left
 from leakbench._bisect.trial import Gauge, Trial
@@ -37,9 +38,9 @@ def walk(
         sides = {place: gauge.side(line[place]) for place in tried}
         if gauge.is_erratic:
             return Walk(sides, [], "the same environments leak in some runs and not in others")
-        place = next_place(terrain, sides, keep_looking=gauge.is_faint)
-        if place is not None:
-            guesses = (next_place(terrain, sides | {place: side}) for side in (True, False))
+        choose = partial(next_place, terrain, keep_looking=gauge.is_faint)
+        if (place := choose(sides)) is not None:
+            guesses = (choose(sides | {place: side}) for side in (True, False))
             ahead = [line[guess] for guess in dict.fromkeys(guesses) if guess is not None]
             watcher.expect(line[place], ahead, places_left(terrain, sides))
             gauge.look(line[place])
