@@ -1,9 +1,10 @@
-"""Four bisections as they are, and again with a new venv and `pip install` for each release.
+"""Bisections as they are, and again with a new venv and `pip install` for each release.
 
-Usage: python perf/bisect_speed.py [PACKAGE...]
+Usage: python perf/bisect_speed.py [CASE...]
 
-Both start from empty caches and make the same measurements; only the installing differs. The pip
-side is given its Python, which leakbench fetches, and may cache its downloads as it goes.
+Both start from empty caches, and search and measure alike; only the installing differs. The pip
+side is given its Python and the versions to install, both of which leakbench must find for itself,
+and it may cache its downloads as it goes. It exits 1 if either side misses a known change.
 """
 
 import contextlib
@@ -13,83 +14,86 @@ import subprocess
 import sys
 import tempfile
 import time
-import venv
+from collections import Counter
 from pathlib import Path
 
-# Each is a step, and where to look. The ranges have wheels for Python 3.11 throughout.
-CASES = {
-    "numpy": (
-        "import numpy\ndef step(): numpy.roots([2.0, 1.0, -6.0])\n",
-        ["--from=2.3.0", "--to=2.4.0"],
-    ),
-    "pandas": (
-        "import pandas\n"
-        "days = pandas.DataFrame({'day': pandas.date_range('2021-03-01', periods=9, tz='UTC')})\n"
-        "def step(): days.to_json()\n",
-        ["--from=2.0.0", "--to=2.3.3", "--with=numpy==1.26.4"],
-    ),
-    "tensorflow": (
-        "import numpy, tensorflow as tf\n"
-        "model = tf.keras.Sequential([tf.keras.Input((8,)), tf.keras.layers.Dense(1)])\n"
-        "def step(): model.predict(numpy.ones((1, 8)), verbose=0)\n",
-        ["--from=2.12.0", "--to=2.17.0"],
-    ),
-    "scikit-learn": (
-        "import numpy, sklearn.svm\n"
-        "def step(): sklearn.svm.LinearSVR(tol=10).fit(numpy.eye(80, 2), numpy.ones(80))\n",
-        ["--from=1.5.0", "--to=1.9.1", "--with=numpy==2.3.5"],
-    ),
-}
-PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
+from bisect_cases import REPRODUCTIONS, SCRIPTS
+
+CASES = REPRODUCTIONS | SCRIPTS
 
 
 def bisect_with_pip(argv: list[str]) -> int:
+    """Runs where leakbench's own search has left its cache."""
     from leakbench._bisect import lab
     from leakbench._cli.app import dispatch
     from leakbench._environments.environment import Environment, interpreter_in, site_packages
     from leakbench._environments.inventory import pins_in
+    from leakbench._environments.leases import MARKER
     from leakbench._errors import InstallError
+
+    markers = Path("leakbench/environments").glob(f"*/{MARKER}")
+    built = {marker.parent.name: json.loads(marker.read_bytes()) for marker in markers}
+    python = interpreter_in(Path(built[min(built)]["prefix"])).resolve()
 
     @contextlib.contextmanager
     def provide(plan, _say):
-        prefix = Path(plan.key).absolute()
+        prefix, marker = Path("pip", plan.key).absolute(), built.get(plan.key)
         if not prefix.exists():
-            venv.create(prefix, with_pip=True)
-            pip = [interpreter_in(prefix), "-m", "pip", "install", "--only-binary=:all:"]
-            (prefix / "constraints.txt").write_text("\n".join(plan.constraints))
-            pip += ["--constraint", prefix / "constraints.txt", *plan.requirements]
+            subprocess.run([python, "-m", "venv", prefix], check=True)
+            pins = [f"{name}=={v}" for name, v in marker["pins"].items()] if marker else None
+            (prefix / "constraints.txt").write_text("\n".join(pins or plan.constraints))
+            pip = [interpreter_in(prefix), "-m", "pip", "install", "--prefer-binary"]
+            pip += ["--constraint", prefix / "constraints.txt", *plan.requirements, *plan.no_deps]
             done = subprocess.run(pip, capture_output=True, text=True)
             if done.returncode:
                 raise InstallError(done.stderr)
-        yield Environment(interpreter_in(prefix), prefix, pins_in([str(site_packages(prefix))]))
+        pins = marker["pins"] if marker else pins_in([str(site_packages(prefix))])
+        yield Environment(interpreter_in(prefix), prefix, pins, cutoff=marker and marker["cutoff"])
 
     lab.provide = provide
     lab.Ahead.install = lambda *_: None
+    lab.Bytecode.shared_with = lambda *_: contextlib.nullcontext()  # pip compiles as it installs
     return dispatch(argv)
 
 
-def timed(program: list[str], package: str) -> tuple[float, dict]:
-    source, options = CASES[package]
-    with tempfile.TemporaryDirectory() as scratch:
-        Path(scratch, "case.py").write_text(source)
-        caches = {"LEAKBENCH_CACHE": f"{scratch}/cache", "PIP_CACHE_DIR": f"{scratch}/pip"}
-        command = [sys.executable, *program, "bisect", "case.py", package, *options]
-        command += [f"--python={PYTHON}", "--json"]
-        started = time.monotonic()
-        answer = subprocess.check_output(command, cwd=scratch, env=os.environ | caches)
-        return time.monotonic() - started, json.loads(answer)
+def timed(name: str, side: str, program: list[str], scratch: str) -> tuple[float, dict]:
+    case = CASES[name]
+    if case.script:
+        Path(scratch, "case.py").write_text(case.script)
+    caches = {"LEAKBENCH_CACHE": f"{scratch}/{side}", "PIP_CACHE_DIR": f"{scratch}/{side}/http"}
+    command = [sys.executable, *program, "bisect", "case.py" if case.script else name]
+    command += [*case.arguments.split(), f"--python={case.python}", "--json"]
+    started = time.monotonic()
+    done = subprocess.run(command, cwd=scratch, env=os.environ | caches, stdout=subprocess.PIPE)
+    return time.monotonic() - started, json.loads(done.stdout)
 
 
-def main() -> None:
+def main(names: list[str]) -> int:
+    if unknown := set(names) - CASES.keys():
+        sys.exit(f"no case {', '.join(unknown)}; there are {', '.join(CASES)}")
     sides = {"leakbench": ["-m", "leakbench"], "pip": [str(Path(__file__).absolute())]}
-    for package in sys.argv[1:] or CASES:
+    totals: Counter[str] = Counter()
+    missed = []
+    for name in names:
         seconds = {}
-        for name, program in sides.items():
-            seconds[name], answer = timed(program, package)
-            tested = f"{len(answer['tested'])} of {len(answer['versions'])} releases"
-            print(f"{name}: {seconds[name]:.1f} s, {tested}: {answer['summary']}", flush=True)
-        print(f"{package}: {seconds['pip'] / seconds['leakbench']:.1f} times faster", flush=True)
+        with tempfile.TemporaryDirectory() as scratch:
+            for side, program in sides.items():
+                seconds[side], answer = timed(name, side, program, scratch)
+                tried = len(answer["tested"]) + len(answer["skipped"])
+                releases = f"{tried} of {len(answer['versions'])} releases"
+                print(f"{side}: {seconds[side]:.1f} s, {releases}: {answer['summary']}")
+                if tuple(change["after"] for change in answer["changes"]) != CASES[name].changes:
+                    missed.append(f"{name} ({side})")
+        print(f"{name}: {seconds['pip'] / seconds['leakbench']:.1f} times faster", flush=True)
+        totals.update(seconds)
+    ours, pips = totals["leakbench"], totals["pip"]
+    print(f"in all: {ours:.0f} s against {pips:.0f} s, {pips / ours:.1f} times faster")
+    if missed:
+        print(f"not the known changes: {', '.join(missed)}")
+    return bool(missed)
 
 
 if __name__ == "__main__":
-    sys.exit(bisect_with_pip(sys.argv[1:]) if sys.argv[1:2] == ["bisect"] else main())
+    arguments = sys.argv[1:]
+    is_pip_side = arguments[:1] == ["bisect"]
+    sys.exit(bisect_with_pip(arguments) if is_pip_side else main(arguments or list(CASES)))
