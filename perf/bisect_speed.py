@@ -2,9 +2,9 @@
 
 Usage: python perf/bisect_speed.py [CASE...]
 
-Both start from empty caches, and search and measure alike; only the installing differs. The pip
-side is given its Python and the versions to install, both of which leakbench must find for itself,
-and it may cache its downloads as it goes. It exits 1 if either side misses a known change.
+Both start from empty caches, and make the same search with the same runs. The pip side does one
+thing at a time. It is given its Python and the versions to install, both of which leakbench must
+find for itself, and may cache its downloads. It exits 1 if either side misses a known change.
 """
 
 import contextlib
@@ -34,17 +34,20 @@ def bisect_with_pip(argv: list[str]) -> int:
     markers = Path("leakbench/environments").glob(f"*/{MARKER}")
     built = {marker.parent.name: json.loads(marker.read_bytes()) for marker in markers}
     python = interpreter_in(Path(built[min(built)]["prefix"])).resolve()
+    installing: list[float] = []
 
     @contextlib.contextmanager
     def provide(plan, _say):
         prefix, marker = Path("pip", plan.key).absolute(), built.get(plan.key)
         if not prefix.exists():
+            started = time.monotonic()
             subprocess.run([python, "-m", "venv", prefix], check=True)
             pins = [f"{name}=={v}" for name, v in marker["pins"].items()] if marker else None
             (prefix / "constraints.txt").write_text("\n".join(pins or plan.constraints))
             pip = [interpreter_in(prefix), "-m", "pip", "install", "--prefer-binary"]
             pip += ["--constraint", prefix / "constraints.txt", *plan.requirements, *plan.no_deps]
             done = subprocess.run(pip, capture_output=True, text=True)
+            installing.append(time.monotonic() - started)
             if done.returncode:
                 raise InstallError(done.stderr)
         pins = marker["pins"] if marker else pins_in([str(site_packages(prefix))])
@@ -53,7 +56,9 @@ def bisect_with_pip(argv: list[str]) -> int:
     lab.provide = provide
     lab.Ahead.install = lambda *_: None
     lab.Bytecode.shared_with = lambda *_: contextlib.nullcontext()  # pip compiles as it installs
-    return dispatch(argv)
+    code = dispatch([*argv, "--jobs=1"])
+    Path("installing.json").write_text(json.dumps(installing))
+    return code
 
 
 def timed(name: str, side: str, program: list[str], scratch: str) -> tuple[float, dict]:
@@ -84,6 +89,8 @@ def main(names: list[str]) -> int:
                 print(f"{side}: {seconds[side]:.1f} s, {releases}: {answer['summary']}")
                 if tuple(change["after"] for change in answer["changes"]) != CASES[name].changes:
                     missed.append(f"{name} ({side})")
+            installing = sum(json.loads(Path(scratch, "installing.json").read_bytes()))
+        print(f"venv and pip took {installing:.1f} s of that")
         print(f"{name}: {seconds['pip'] / seconds['leakbench']:.1f} times faster", flush=True)
         totals.update(seconds)
     ours, pips = totals["leakbench"], totals["pip"]

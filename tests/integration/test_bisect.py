@@ -172,14 +172,15 @@ def test_a_step_in_peak_or_time(shell, index, metric, code):
     assert (found["affected"], found["constraint"]) == ([">=1.2"], "widget<1.2")
 
 
-def test_an_interrupted_bisection_goes_on(shell, index):
+@pytest.mark.parametrize("jobs", ["1", "2"])
+def test_an_interrupted_bisection_goes_on(shell, index, jobs):
     gate = (
         "import os, time\nopen('reached', 'w')\nwhile not os.path.exists('gate'): time.sleep(.1)\n"
     )
     counted = "open('oldest', 'a').write('x')\n"
     index.publish("widget", history(counted + CLEAN, CLEAN, gate + LEAKS, LEAKS, LEAKS))
     command = ("my loop.py", "--python", "3.11", "widget", "--from", "1.0")
-    first = shell.start("bisect", *command)
+    first = shell.start("bisect", *command, "--jobs", jobs)
     shell.wait_for((shell.folder / "reached").exists)
     first.send_signal(signal.SIGINT)
     first.communicate(timeout=60)
@@ -189,6 +190,56 @@ def test_an_interrupted_bisection_goes_on(shell, index):
     assert changes(bisect(shell, *command[3:])) == [("introduced", "1.1", "1.2")]
     assert (shell.folder / "oldest").read_text() == "x"
     assert not any(shell.folder.parent.glob("cache/bisections/*"))
+
+
+# It holds a lock while it runs, and leaves a mark if another run has it.
+LOCKS = """
+import fcntl, time
+lock = open("lock", "w")
+try:
+    fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+except OSError:
+    open("overlapped", "w")
+    {}
+time.sleep(0.5)
+"""
+
+
+@pytest.mark.parametrize(("jobs", "overlaps"), [((), False), (("--jobs", "2"), True)])
+def test_runs_of_a_script_overlap_only_when_asked_to(shell, index, jobs, overlaps):
+    index.publish("widget", history(CLEAN, LEAKS))
+    shell.write("my loop.py", LOCKS.format("") + STEP)
+    found = bisect(shell, "widget", "--from", "1.0", *jobs)
+    assert changes(found) == [("introduced", "1.0", "1.1")]
+    assert (shell.folder / "overlapped").exists() == overlaps
+
+
+def test_a_run_that_fails_beside_another_is_made_again_alone(shell, index):
+    index.publish("widget", history(CLEAN, CLEAN, LEAKS))
+    shell.write("my loop.py", LOCKS.format("raise") + STEP)
+    found = bisect(shell, "widget", "--from", "1.0", "--jobs", "2")
+    assert (shell.folder / "overlapped").exists()
+    assert (changes(found), found["skipped"]) == ([("introduced", "1.1", "1.2")], [])
+
+
+def test_shared_memory_of_a_run_alongside_is_not_taken_for_a_leak(shell, index):
+    segments = (
+        "import time\nfrom multiprocessing.shared_memory import SharedMemory\n"
+        "def work(): SharedMemory(create=True, size=10**5).close(); time.sleep(0.02)"
+    )
+    index.publish("widget", history("import time\ndef work(): time.sleep(0.02)", segments))
+    found = bisect(shell, "widget", "--from", "1.0", "--jobs", "2", "--budget", "2")
+    assert (changes(found), found["signal"]) == ([("introduced", "1.0", "1.1")], "shared_memory")
+
+
+def test_an_interrupt_ends_the_runs_that_are_side_by_side(shell, index):
+    waits = "import time\nopen('{}', 'w')\ntime.sleep(50)\n"
+    index.publish("widget", history(waits.format("old"), waits.format("new")))
+    running = shell.start("bisect", "my loop.py", "widget", "--from", "1.0", "--jobs", "2")
+    shell.wait_for(lambda: all((shell.folder / name).exists() for name in ("old", "new")))
+    running.send_signal(signal.SIGINT)
+    _, errors = running.communicate(timeout=30)
+    assert (running.returncode, shell.left_running()) == (130, []) and "Traceback" not in errors
 
 
 def test_a_script_that_runs_nowhere(shell, index):
@@ -206,6 +257,8 @@ def test_a_script_that_runs_nowhere(shell, index):
         (["widget", "--from", "1.1", "--to", "1.1"], "is one release"),
         (["widget", "--from", "1.0.5"], "has no 1.0.5; nearest: 1.0, 1.1"),
         (["widget", "--to", "latest"], "not a version"),
+        (["widget", "--jobs", "0"], "--jobs takes a number from 1"),
+        (["widget", "--jobs", "2", "--metric", "time"], "one run at a time"),
         (["widget", "--python", "/usr/bin/python3"], "minor version"),
         ([], "name a PACKAGE"),
         (["--good", "2024-01-01"], "both --good and --bad"),

@@ -29,6 +29,7 @@ class Bench:
     ) -> Walk:
         """`after` gives the trials that will follow a boundary's confirmation."""
         left = 0
+        announced: set[tuple[Trial, Trial]] = set()
 
         def expect(trial: Trial, ahead: Sequence[Trial], places: int) -> None:
             nonlocal left
@@ -36,10 +37,14 @@ class Bench:
             self.lab.activity = f"about {left} to go after it"
             self.lab.install_ahead(ahead, now=[trial])
 
-        def confirming(one: Trial, other: Trial) -> None:
+        def confirming(pairs: Sequence[tuple[Trial, Trial]]) -> Sequence[Trial]:
             self.lab.activity = "confirming"
-            self.lab.install_ahead(after(one, other))
-            self.say(f"measuring {one.label} and {other.label} again")
+            later = [trial for pair in pairs for trial in after(*pair)]
+            self.lab.install_ahead(later)
+            for one, other in (pair for pair in pairs if pair not in announced):
+                self.say(f"measuring {one.label} and {other.label} again")
+            announced.update(pairs)
+            return later
 
         watcher = Watcher(expect, lambda trial: self.tell(trial, f"~{left} left"), confirming)
         return walk(line, terrain, self.gauge, watcher, is_anchored=is_anchored)

@@ -3,7 +3,6 @@
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -36,14 +35,18 @@ class Journal:
     def __len__(self) -> int:
         return sum(map(len, self._entries.values()))
 
-    def recall(self, request: object, measure: Callable[[], Measurement]) -> Measurement:
+    def has_next(self, request: object) -> bool:
         key = _digest(request)
-        entries = self._entries.setdefault(key, [])
-        if self._asked[key] == len(entries):
-            entries.append(asdict(measure()))
-            content = {"format": FORMAT, "measurements": self._entries}
-            write_atomically(self._path, json.dumps(content))
-        entry = entries[self._asked[key]]
+        return self._asked[key] < len(self._entries.get(key, ()))
+
+    def add(self, request: object, measurement: Measurement) -> None:
+        self._entries.setdefault(_digest(request), []).append(asdict(measurement))
+        content = {"format": FORMAT, "measurements": self._entries}
+        write_atomically(self._path, json.dumps(content))
+
+    def next(self, request: object) -> Measurement:
+        key = _digest(request)
+        entry = self._entries[key][self._asked[key]]
         self._asked[key] += 1
         growth = {name: Growth(**each) for name, each in entry["growth"].items()}
         return replace(Measurement(**entry), growth=growth, notes=tuple(entry["notes"]))

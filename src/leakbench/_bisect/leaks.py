@@ -1,9 +1,11 @@
 """The gauge for leaks: it follows the largest leak seen, in the signal that showed it."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from leakbench._bisect.trial import MeasureGrowth, Measurement, Metric, Trial
+from leakbench._bisect.stock import Stock
+from leakbench._bisect.trial import MeasureGrowth, Measurement, MeasureTogether, Metric, Trial
 from leakbench._judge.stopping import Length
 from leakbench._series import SIGNALS
 from leakbench._units import KIB, MIB, format_amount
@@ -43,7 +45,10 @@ class LeakGauge:
     metric: Metric = "leak"
     is_faint = False
 
-    def __init__(self, measure: MeasureGrowth, *, may_glance: bool) -> None:
+    def __init__(
+        self, measure: MeasureGrowth, together: MeasureTogether | None = None, *, may_glance: bool
+    ) -> None:
+        self._stock = Stock(measure, together)
         self._measure, self._may_glance = measure, may_glance
         self._whole: dict[Trial, list[Measurement]] = defaultdict(list)
         self._glances: dict[Trial, list[Measurement]] = defaultdict(list)
@@ -65,9 +70,23 @@ class LeakGauge:
     def freeze(self) -> None:
         self._is_frozen = self._leak is not None
 
+    def prepare(self, trials: Sequence[Trial], *, to_confirm: bool) -> None:
+        length = self._glance_length()
+        if not to_confirm:
+            self._stock.fill([(trial, length, 1) for trial in trials if trial not in self._trials])
+            return
+        whole, glances = (1, _AGREEING_GLANCES - 1) if length else (_AGREEING_RUNS, 0)
+        # The longest first, which are those of a leak, and last the trials still to be installed.
+        seen = sorted((t for t in trials if t in self._trials), key=lambda t: not self.side(t))
+        needs: list[tuple[Trial, Length | None, int]] = []
+        for group in (seen, [trial for trial in trials if trial not in self._trials]):
+            needs += [(trial, None, whole - len(self._whole[trial])) for trial in group]
+            needs += [(trial, length, glances - len(self._glances[trial])) for trial in group]
+        self._stock.fill(needs)
+
     def look(self, trial: Trial) -> None:
         if trial not in self._trials and (length := self._glance_length()):
-            self._glances[trial].append(self._measure(trial, length))
+            self._glances[trial].append(self._stock.take(trial, length))
         self._trials[trial] = None
         self._settle()
 
@@ -135,10 +154,11 @@ class LeakGauge:
                 return
 
     def _run_whole(self, trial: Trial) -> None:
-        length = None
         if self._leak and trial in self._lengthened:
             length = Length(self._leak.run.steps, 3 * self._leak.run.seconds)
-        self._whole[trial].append(self._measure(trial, length))
+            self._whole[trial].append(self._measure(trial, length))
+        else:
+            self._whole[trial].append(self._stock.take(trial, None))
 
     def _assure(self, trial: Trial) -> None:
         if not self._whole[trial]:
@@ -156,7 +176,7 @@ class LeakGauge:
             agreeing = glanced + [run for run in self._whole[trial] if self._vote(run) is side]
             length = self._glance_length()
             if length and len(glanced) == len(self._glances[trial]) < _AGREEING_GLANCES - 1:
-                self._glances[trial].append(self._measure(trial, length))
+                self._glances[trial].append(self._stock.take(trial, length))
             elif len(agreeing) >= self._runs_needed():
                 return
             elif len(self._whole[trial]) <= self._runs_needed():

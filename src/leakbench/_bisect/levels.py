@@ -52,6 +52,9 @@ class LevelGauge:
     def freeze(self) -> None:
         self._is_frozen = self._step is not None
 
+    def prepare(self, trials: Sequence[Trial], *, to_confirm: bool) -> None:
+        """A time needs the machine to itself, and so does a peak that threads race to."""
+
     def look(self, trial: Trial) -> None:
         if not self._runs[trial]:
             self._sample(trial)

@@ -1,8 +1,9 @@
 """One bisection from end to end."""
 
 import contextlib
+import os
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from packaging.specifiers import SpecifierSet
 
@@ -15,7 +16,9 @@ from leakbench._bisect.leaks import LeakGauge
 from leakbench._bisect.levels import LevelGauge
 from leakbench._bisect.outcome import Outcome
 from leakbench._bisect.releases import bisect_releases
+from leakbench._bisect.subject import Subject
 from leakbench._bisect.trial import Gauge, Metric, Trial
+from leakbench._catalogue.finder import in_catalogue
 from leakbench._catalogue.imports import installed_packages, read_imports
 from leakbench._catalogue.reproduction import Reproduction, Variant
 from leakbench._check import Progress
@@ -25,6 +28,7 @@ from leakbench._jobs import Options, limits_for
 from leakbench._selection import fitting_pythons, unmet_need
 
 _SECONDS_FOR_A_LEVEL = 2.0
+_MOST_JOBS = 16
 
 
 @dataclass(frozen=True)
@@ -40,6 +44,7 @@ class Request:
     steps: int | None = None
     every: bool = False
     fresh: bool = False
+    jobs: int | None = field(default=None, repr=False)  # no part of what a journal is named by
 
     def __post_init__(self) -> None:
         if not self.package and not (self.good and self.bad):
@@ -50,6 +55,10 @@ class Request:
             raise UsageError("--from and --to are versions of a PACKAGE; name one")
         if self.steps is not None and (self.metric == "leak" or self.steps < 1):
             raise UsageError("--steps takes a number above 0, and --metric peak or time")
+        if self.jobs is not None and not 1 <= self.jobs <= _MOST_JOBS:
+            raise UsageError(f"--jobs takes a number from 1 to {_MOST_JOBS}")
+        if self.jobs not in (None, 1) and self.metric != "leak":
+            raise UsageError(f"--metric {self.metric} measures one run at a time; drop --jobs")
 
 
 def bisect(
@@ -104,12 +113,14 @@ def _bench(
     journal = Journal((target.path, question), fresh=request.fresh)
     if journal:
         progress.say(f"going on after {len(journal)} measurements; --fresh would start anew")
-    with contextlib.closing(
-        Lab(target, variant, options, request.metric, journal, progress)
-    ) as lab:
+    # A user's script may write to a fixed file, so runs of it overlap only when asked to.
+    jobs = request.jobs or (min(2, os.cpu_count() or 1) if in_catalogue(target) else 1)
+    subject = Subject(target, variant, options)
+    with contextlib.closing(Lab(subject, request.metric, jobs, journal, progress)) as lab:
         gauge: Gauge
         if request.metric == "leak":
-            gauge = LeakGauge(lab.growth, may_glance=options.budget is None)
+            together = lab.growth_together if jobs > 1 else None
+            gauge = LeakGauge(lab.growth, together, may_glance=options.budget is None)
         else:
             steps, seconds = request.steps or target.steps, options.budget or _SECONDS_FOR_A_LEVEL
             gauge = LevelGauge(request.metric, lab.growth, lab.cost, steps, seconds)

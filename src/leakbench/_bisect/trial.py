@@ -1,6 +1,6 @@
 """An environment to try, and what one run in it showed."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
 from typing import Literal, Protocol
@@ -53,6 +53,9 @@ class Measurement:
 
 # Without a length, a growth run is as long as that of `leakbench check`.
 MeasureGrowth = Callable[[Trial, Length | None], Measurement]
+GrowthOrder = tuple[Trial, Length | None]
+# It leaves out those that could not be run beside others.
+MeasureTogether = Callable[[Sequence[GrowthOrder]], list[tuple[GrowthOrder, Measurement]]]
 MeasureCost = Callable[[Trial, Length, int | None], Measurement]  # the last is the loop's line
 
 
@@ -60,6 +63,9 @@ class Gauge(Protocol):
     """Tells affected trials from unaffected ones, by comparing all that it has measured."""
 
     metric: Metric
+
+    def prepare(self, trials: Sequence[Trial], *, to_confirm: bool) -> None:
+        """These will be looked at or confirmed, so their runs may be made now, side by side."""
 
     def look(self, trial: Trial) -> None:
         """Measure a new trial, and any trial again whose side is now in doubt."""

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from itertools import chain
 
 from leakbench._bisect.search import Sides, Terrain, boundaries, next_place, places_left
 from leakbench._bisect.trial import Gauge, Trial
@@ -13,7 +14,8 @@ class Watcher:
     # The trial that is next, those that may follow it, and about how many are left.
     expect: Callable[[Trial, Sequence[Trial], int], None] = lambda *_: None
     tried: Callable[[Trial], None] = lambda _: None
-    confirming: Callable[[Trial, Trial], None] = lambda *_: None
+    # The boundaries still to be confirmed. It gives the trials that will be confirmed after them.
+    confirming: Callable[[Sequence[tuple[Trial, Trial]]], Sequence[Trial]] = lambda _: ()
 
 
 @dataclass(frozen=True)
@@ -40,17 +42,22 @@ def walk(
             return Walk(sides, [], "the same environments leak in some runs and not in others")
         choose = partial(next_place, terrain, keep_looking=gauge.is_faint)
         if (place := choose(sides)) is not None:
-            guesses = (choose(sides | {place: side}) for side in (True, False))
-            ahead = [line[guess] for guess in dict.fromkeys(guesses) if guess is not None]
+            starts = {start: False for start in terrain.starts if start not in sides}
+            guesses = [*starts, *(choose(sides | starts | {place: side}) for side in (True, False))]
+            ahead = [line[g] for g in dict.fromkeys(guesses) if g is not None and g != place]
             watcher.expect(line[place], ahead, places_left(terrain, sides))
+            if not tried:
+                gauge.prepare([line[start] for start in starts], to_confirm=False)
             gauge.look(line[place])
             if is_anchored and not tried:
                 gauge.freeze()
             tried.append(place)
             watcher.tried(line[place])
-        elif pair := next((p for p in boundaries(sides) if p not in is_confirmed), None):
-            watcher.confirming(line[pair[0]], line[pair[1]])
-            is_confirmed[pair] = gauge.confirm(line[pair[0]], line[pair[1]])
+        elif unsure := [pair for pair in boundaries(sides) if pair not in is_confirmed]:
+            pairs = [(line[low], line[high]) for low, high in unsure]
+            later = watcher.confirming(pairs)
+            gauge.prepare(list(dict.fromkeys(chain(*pairs, later))), to_confirm=True)
+            is_confirmed[unsure[0]] = gauge.confirm(*pairs[0])
         else:
             confirmed = [pair for pair in boundaries(sides) if is_confirmed[pair]]
             return Walk(sides, confirmed, _doubt(line, sides, confirmed))

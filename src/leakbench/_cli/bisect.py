@@ -23,6 +23,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     add("--metric", type=str.lower, choices=("leak", "peak", "time"), default="leak")
     add("--steps", type=int, metavar="N", help="steps in each run for peak or time (2 s worth)")
     add("--every", action="store_true", help="measure every release in the range")
+    add("--jobs", type=int, metavar="N", help="runs at once (1; 2 for a reproduction)")
     add("--fresh", action="store_true", help="do not go on from an interrupted bisection")
 
 
