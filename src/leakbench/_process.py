@@ -65,12 +65,18 @@ else:
                 start_new_session=True,  # Ctrl-C goes to the harness alone, which then cleans up
                 **options,
             )
-            stack.callback(process.wait)
+            stack.callback(_reap, process)
         finally:
             for end in lifeline:
                 stack.callback(os.close, end)
         process.pids = lambda: _descendants(process.pid)
         return process
+
+    def _reap(process: Contained) -> None:
+        """Not `wait()`: an interrupt inside `poll()` can leave the lock that it needs held."""
+        if process.returncode is None:
+            with contextlib.suppress(ChildProcessError):  # that `poll()` had just reaped it
+                process.returncode = os.waitstatus_to_exitcode(os.waitpid(process.pid, 0)[1])
 
     def _descendants(pid: int) -> list[int]:
         import psutil
