@@ -8,7 +8,7 @@ class Case:
     python: str
     arguments: str  # those of `leakbench bisect`, after the target
     changes: tuple[str, ...]  # the first release after each
-    script: str | None = None  # the target; without one, the reproduction of that name
+    script: str | None = None  # the target; without one, the reproduction named up to any colon
 
 
 REPRODUCTIONS = {
@@ -20,7 +20,10 @@ REPRODUCTIONS = {
     "scipy_shgo_cache": Case(
         "3.11", "scipy --from=1.9.2 --to=1.16.3 --with=numpy==1.26.4", ("1.11.0", "1.16.1")
     ),
-    "sklearn_linearsvr": Case(
+    "sklearn_linearsvr:start": Case(
+        "3.7", "scikit-learn --from=0.20.0 --to=0.24.2 --with=numpy==1.17.5", ("0.22",)
+    ),
+    "sklearn_linearsvr:end": Case(
         "3.11", "scikit-learn --from=1.5.0 --to=1.9.1 --with=numpy==2.3.5", ("1.9.1",)
     ),
     "sklearn_liblinear_fit": Case(

@@ -14,7 +14,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from pathlib import Path
 
 from bisect_cases import REPRODUCTIONS, SCRIPTS
@@ -66,7 +66,8 @@ def timed(name: str, side: str, program: list[str], scratch: str) -> tuple[float
     if case.script:
         Path(scratch, "case.py").write_text(case.script)
     caches = {"LEAKBENCH_CACHE": f"{scratch}/{side}", "PIP_CACHE_DIR": f"{scratch}/{side}/http"}
-    command = [sys.executable, *program, "bisect", "case.py" if case.script else name]
+    target = "case.py" if case.script else name.partition(":")[0]
+    command = [sys.executable, *program, "bisect", target]
     command += [*case.arguments.split(), f"--python={case.python}", "--json"]
     started = time.monotonic()
     done = subprocess.run(command, cwd=scratch, env=os.environ | caches, stdout=subprocess.PIPE)
@@ -77,7 +78,7 @@ def main(names: list[str]) -> int:
     if unknown := set(names) - CASES.keys():
         sys.exit(f"no case {', '.join(unknown)}; there are {', '.join(CASES)}")
     sides = {"leakbench": ["-m", "leakbench"], "pip": [str(Path(__file__).absolute())]}
-    totals: Counter[str] = Counter()
+    totals: defaultdict[str, Counter[str]] = defaultdict(Counter)
     missed = []
     for name in names:
         seconds = {}
@@ -92,9 +93,11 @@ def main(names: list[str]) -> int:
             installing = sum(json.loads(Path(scratch, "installing.json").read_bytes()))
         print(f"venv and pip took {installing:.1f} s of that")
         print(f"{name}: {seconds['pip'] / seconds['leakbench']:.1f} times faster", flush=True)
-        totals.update(seconds)
-    ours, pips = totals["leakbench"], totals["pip"]
-    print(f"in all: {ours:.0f} s against {pips:.0f} s, {pips / ours:.1f} times faster")
+        totals["scripts" if CASES[name].script else "reproductions"].update(seconds)
+    totals["in all"] = sum(totals.values(), Counter())
+    for group, total in totals.items():
+        ours, pips = total["leakbench"], total["pip"]
+        print(f"{group}: {ours:.0f} s against {pips:.0f} s, {pips / ours:.1f} times faster")
     if missed:
         print(f"not the known changes: {', '.join(missed)}")
     return bool(missed)
